@@ -27,15 +27,15 @@ SHARED_ENDING = ".html"
 # Vowels in Hindi and Thai, and accents: `\w` leaves them out.
 _MARKS = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c).startswith("M"))
 # `&name=` is a query that lost its question mark.
-_WORD = rf"[\w-][\w{_MARKS}+-]*+(?:&(?!\w++=)[\w{_MARKS}+-]*+)*+"
-_CODE = rf"{_WORD}(?:\.{_WORD})*+"
+_WORD = rf"[\w-][\w{_MARKS}+-]*+(?>(?:&(?!\w++=)[\w{_MARKS}+-]*+)*)"
+_CODE = rf"{_WORD}(?>(?:\.{_WORD})*)"
 _IS_CODE = re.compile(_CODE).fullmatch
 # Chat apps end a link at the next space, and so take in the punctuation after it.
-_IN_PATH = re.compile(rf"/({_CODE})(?:(?<=[回复][A-Z])/[A-Z]|/)?+(?:[^\w/-].*+)?").fullmatch
+_IN_PATH = re.compile(rf"/({_CODE})(?>(?<=[回复][A-Z])/[A-Z]|/?)(?:[^\w/-].*+)?").fullmatch
 # Chinese has no spaces, so SMS apps take in words too, such as 回T退订 or 拒收请回复R.
 _REPLY = "请?回复?[0-9A-Za-z]{1,2}"
 _BEFORE_OPT_OUT = re.compile(rf"(.+?)\.?(?:{_REPLY}(?:退订|拒收)|(?:退订|拒收){_REPLY})").match
-_BEFORE_ANY_TEXT = re.compile(r"((?:[^/]+/)?+[0-9A-Za-z]{8})(?:[+&]|\.?[^\x00-\x7f])").match
+_BEFORE_ANY_TEXT = re.compile(r"((?>[^/]+/|)[0-9A-Za-z]{8})(?:[+&]|\.?[^\x00-\x7f])").match
 
 
 def is_reserved(code: str) -> bool:

@@ -17,14 +17,14 @@ _QUOTES = '"“”＂'
 _THEN_PUNCTUATION = r"(?=\s*+(?:[:：,，}｝\]］】]|$))"
 # A string, or a run of what lies between strings. One that is never closed takes all the rest.
 _PIECE = re.compile(
-    rf'(?P<plain>"(?:\\.|[^"\\])*+"){_THEN_PUNCTUATION}'
+    rf'(?P<plain>"(?>(?:\\.|[^"\\]++)*)"){_THEN_PUNCTUATION}'
     rf"|[{_QUOTES}](?P<quoted>(?:\\.|[^\\])*?)[{_QUOTES}]{_THEN_PUNCTUATION}"
     rf"|[^{_QUOTES}\\]+|.+",
     re.DOTALL,
 )
 _SEPARATORS = ",，;；、\r\n"
 _TAG = re.compile(
-    rf'[^\S\r\n]*+(?:(?P<plain>"(?:\\.|[^"\\])*+")|“(?P<quoted>[^“”]*+)”)[^\S\r\n]*+(?![^{_SEPARATORS}])'
+    rf'[^\S\r\n]*+(?:(?P<plain>"(?>(?:\\.|[^"\\]++)*)")|“(?P<quoted>[^“”]*+)”)[^\S\r\n]*+(?![^{_SEPARATORS}])'
     rf"|[^{_SEPARATORS}]+"
 )
 _NEEDS_NO_QUOTES = re.compile(rf"[^\s{_SEPARATORS}{_QUOTES}]+").fullmatch
