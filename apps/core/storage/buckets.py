@@ -8,13 +8,14 @@ import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from boto3.s3.transfer import TransferConfig
 from botocore import exceptions
 from botocore.config import Config
-from django.core.files import File
+from django.core.files.base import ContentFile, File
 from storages.backends.s3 import S3Storage
 
 from apps.core.breaker import Breaker
@@ -24,6 +25,11 @@ CONNECT_SECONDS = 3
 MAX_CONNECTIONS = 64
 # A larger file is read into a temporary one.
 MAX_BYTES_IN_MEMORY = 2**20
+
+# By settings. A connection takes a second of CPU and 10 MB, and Django makes a storage for each
+# thread that asks before the first is ready: as refill starts, for dozens.
+_connections: dict[tuple[object, ...], Any] = {}
+_connecting = threading.Lock()
 
 
 class BucketStorage(S3Storage):  # type: ignore[misc]
@@ -53,7 +59,12 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
             session_profile=None,
             **options,
         )
-        self._connection = super().connection
+        account = (self.endpoint_url, self.region_name, self.access_key, self.secret_key)
+        key = (*account, seconds, addressing_style, signature_version)
+        with _connecting:
+            self._connection = _connections.get(key) or super().connection
+            _connections[key] = self._connection
+        self._client = self._connection.meta.client
         self._breaker = Breaker("S3")
         self._was_silent = False
         self._trial = threading.Lock()
@@ -61,7 +72,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
 
     @property
     def connection(self) -> Any:
-        """One for all threads: refill has hundreds, and a boto3 session takes megabytes."""
+        """One for all threads, of which refill has hundreds."""
         return self._connection
 
     def _open(self, name: str, mode: str = "rb") -> File[bytes]:
@@ -76,7 +87,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
         return File(copy, name)
 
     def _get(self, name: str) -> Any:
-        get = self.bucket.Object(self._normalize_name(name)).get
+        get = partial(self._client.get_object, **self._place_of(name))
         if not serving.is_set():
             return get()
         try:
@@ -86,7 +97,17 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
 
     def _save(self, name: str, content: File[Any]) -> str:
         with self._calling():
-            return str(super()._save(name, content))
+            if not isinstance(content, ContentFile):
+                return str(super()._save(name, content))
+            # An image. boto3's managed upload would take three times the CPU.
+            headers = self._get_write_parameters(name, content)
+            self._client.put_object(
+                Body=b"".join(content.chunks()), **self._place_of(name), **headers
+            )
+            return name
+
+    def _place_of(self, name: str) -> dict[str, str]:
+        return {"Bucket": self.bucket_name, "Key": self._normalize_name(name)}
 
     def delete(self, name: str) -> None:
         with self._calling():

@@ -64,6 +64,14 @@ def read(storage, name):
         return file.read()
 
 
+def test_threads_that_make_a_storage_at_once_share_one_connection(configured):
+    options = configured(**NOWHERE | {"S3_TIMEOUT": "7"})
+    with ThreadPoolExecutor(4) as threads:
+        made = list(threads.map(lambda _: BucketStorage(**options), range(4)))
+    assert len({id(storage.connection) for storage in made}) == 1
+    assert BucketStorage(**options | {"secret_key": "other"}).connection is not made[0].connection
+
+
 @pytest.mark.extended
 def test_a_bucket_serves_as_the_folder_does_and_through_faults(
     configured, dialled, make_stack, tmp_path, monkeypatch
