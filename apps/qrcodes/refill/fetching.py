@@ -1,6 +1,7 @@
 """One call for one image, and what follows from its outcome."""
 
 import logging
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,6 +40,12 @@ class Fetch:
     error: errors.WeChatError | None = None
     is_called_off: bool = False
     is_late: bool = False
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        """Until a database is back. Else its image is fetched again, or its pause goes on."""
+        is_leased = time.monotonic() < self.slot.opens + leases.LEASE_SECONDS
+        return is_leased and bool(self.image_format or self.on_trial)
 
     def run(self) -> None:
         """Never raises. Needs no transaction and, but for a new token, no database."""

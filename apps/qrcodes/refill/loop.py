@@ -8,9 +8,10 @@ from concurrent.futures import Future
 from typing import Self
 
 from django.conf import settings
+from django.db import Error as DatabaseError
 
 from apps.core.tables import Table
-from apps.core.threads import ContextThreads, alone, stopping
+from apps.core.threads import ContextThreads, alone, reconnecting, stopping
 from apps.qrcodes.refill import leases
 from apps.qrcodes.refill.fetching import Fetch, settle
 from apps.qrcodes.refill.needs import Demand, Need
@@ -102,9 +103,20 @@ class RefillLoop:
         return True
 
     def _collect(self) -> None:
-        fetches = [self._calls.pop(call) for call in list(self._calls) if call.done()]
-        if fetches and settle(fetches):
-            self._call_off()
+        ended: defaultdict[Table, list[Future[None]]] = defaultdict(list)
+        for call, fetch in self._calls.items():
+            if call.done():
+                ended[fetch.lease.stock.table].append(call)
+        for calls in ended.values():
+            fetches = [self._calls[call] for call in calls]
+            try:
+                with reconnecting():
+                    if settle(fetches):
+                        self._call_off()
+            except DatabaseError:
+                calls = [call for call in calls if not self._calls[call].is_worth_keeping]
+            for call in calls:
+                del self._calls[call]
 
     def _call_off(self) -> None:
         for fetch in self._calls.values():

@@ -134,6 +134,21 @@ def test_a_table_that_is_down_or_unknown_holds_up_no_other(app, monkeypatch, cap
 
 
 @pytest.mark.embedded
+def test_images_that_come_while_their_table_is_down_are_not_fetched_again(app, wechat, monkeypatch):
+    pool, finish, refusals = make_pool(app, target=3), leases.finish, iter(range(3))
+
+    def finish_after_an_outage(*arguments):
+        if next(refusals, None) is not None:
+            raise OperationalError("gone away")
+        finish(*arguments)
+
+    monkeypatch.setattr(leases, "finish", finish_after_an_outage)
+    refill(app)
+
+    assert (states(pool), len(wechat.calls("image"))) == ({"unbound": 3}, 3)
+
+
+@pytest.mark.embedded
 def test_a_stopping_worker_leaves_calls_that_hang_to_another(app, wechat, monkeypatch, settings):
     settings.REFILL_THREADS = 3
     monkeypatch.setattr(loop, "GRACE_SECONDS", 0)
