@@ -23,7 +23,7 @@ from django.utils.translation import gettext as _
 from apps.console import backups, overview
 from apps.console.findings import DISK_FULL, Finding
 from apps.console.heartbeats import Processes
-from apps.console.models import Channel
+from apps.console.models import Backup, Channel
 from apps.core.cache import redis_client
 from apps.core.clock import MAX_SKEW_SECONDS
 from apps.core.db import identity, sql
@@ -82,7 +82,7 @@ def examine(*, is_offline: bool = False) -> Iterator[Check]:
     yield run("redis", "Redis", _redis, can=bool(settings.REDIS_URL))
     yield run("storage", _("Storage"), _storage)
     if settings.BACKUP_HOURS:
-        yield run("backups", _("Backups"), backups.findings, can=is_up)
+        yield run("backups", _("Backups"), _backups, can=is_up)
     yield run("workers", _("Workers and beat"), lambda: Processes.read().findings(), can=is_up)
     can_call = is_up and not is_offline and not disk.is_full()  # a call is written down first
     refused: set[int] = set()
@@ -234,6 +234,10 @@ def _slot(app: MiniProgram) -> pacer.Slot:
             return pacer.Slot(slots[0].opens, slots[0].closes + client.CALL_SECONDS)
         time.sleep(0.1)
     raise pacer.SlotMissed
+
+
+def _backups() -> list[Finding]:
+    return backups.findings() or ([] if Backup.sound().exists() else [Finding("no_backup_yet")])
 
 
 def _stock() -> Iterator[Finding]:

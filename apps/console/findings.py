@@ -87,6 +87,11 @@ KINDS = {
             "for a backup twice over. Meanwhile, run “scenebroker backup”."
         ),
     ),
+    "no_backup_yet": Kind(
+        _("No scheduled backup has been made yet"),
+        _("A worker begins the first within 5 minutes of its start. Check again after that."),
+        is_warning=True,
+    ),
     "backup_unreadable": Kind(
         _("The backup %(name)s cannot be read"),
         _("Check the storage and BACKUP_KEY. It does not count among those that are kept."),

@@ -10,6 +10,7 @@ from django.core.files.storage import storages
 from django.core.management import CommandError
 from django.db.models import F
 
+from apps.console import doctor
 from apps.console.models import Backup
 from apps.console.overview import Overview
 from apps.core.tables import Table
@@ -103,6 +104,15 @@ def test_backups_that_fail_raise_an_alert_once_the_newest_is_too_old():
         assert findings() == {"backup_overdue": "Full"}
     assert len(after(0)) == 2
     assert findings() == {}
+
+
+def test_the_doctor_finds_backups_well_only_once_there_is_one():
+    def status():
+        return next(c.status for c in doctor.examine(is_offline=True) if c.name == "backups")
+
+    assert status() == "warning"
+    after(0)
+    assert status() == "ok"
 
 
 def test_one_that_does_not_read_back_is_not_counted_or_left_behind():
