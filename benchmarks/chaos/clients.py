@@ -16,12 +16,16 @@ from benchmarks.chaos.cluster import POOLS
 from benchmarks.chaos.history import CREATES, ENDED, NO_REPLY, Attempt, Kind, Order, Value
 from tests.support.stack import Api
 
+# Two slow cores must have time to spare, or the run would measure them and not the faults.
+JOBS_A_SECOND = 40
 MAX_CLIENTS = 256
 # An empty pool may take 3 s to answer.
 WRITE_SECONDS = 4.0
 READ_SECONDS = 2.0
 # In a black hole, to see whether the reply comes within its promise.
 PATIENT_SECONDS = 6.0
+# As in deploy/nginx.conf. A node closes an idle connection, and a request must not cross that.
+KEEP_ALIVE_SECONDS = 5
 TTL_SECONDS = 3
 # Each try goes to the other node.
 TRIES = 3
@@ -81,7 +85,7 @@ class Clients:
             future.result()
 
     def _schedule(self) -> None:
-        # Each job, and how often it starts in a second.
+        # Each job, and its weight.
         mix: dict[Callable[[Random], None], float] = {
             self._bind: 9,
             self._shorten: 4,
@@ -98,7 +102,7 @@ class Clients:
         while not self._done.wait(max(0, due - time.monotonic())):
             [job] = self._random.choices(list(mix), list(mix.values()))
             self._futures.append(self._threads.submit(job, Random(self._random.random())))
-            due += self._random.expovariate(sum(mix.values()))
+            due += self._random.expovariate(JOBS_A_SECOND)
 
     def _bind(self, random: Random) -> None:
         [pool] = random.choices(list(POOLS), [10 if target else 1 for _, target in POOLS.values()])
@@ -233,8 +237,12 @@ class Clients:
     def _node(self, number: int) -> Api:
         """This thread's connection."""
         url = self._urls[number % len(self._urls)]
-        sessions = vars(self._own)
-        return sessions.get(url) or sessions.setdefault(url, Api(url, self._key))
+        sessions, now = vars(self._own), time.monotonic()
+        session, used_at = sessions.get(url) or (Api(url, self._key), now)
+        if now - used_at > KEEP_ALIVE_SECONDS:
+            session.close()
+        sessions[url] = session, now
+        return session
 
 
 def _cap(random: Random) -> int | None:

@@ -5,7 +5,7 @@ import signal
 import socket
 import subprocess
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from copy import copy
 from itertools import product
@@ -24,7 +24,7 @@ from tests.support.disks import SmallDisk
 from tests.support.waiting import free_port
 
 # Low, so that the pacer is always the bound and drawing images takes little CPU.
-CALLS_PER_MINUTE = 900
+CALLS_PER_MINUTE = 480
 WECHAT_SECONDS = 0.2
 # Name, table and target. Two never reach their target; binds from the third fetch live.
 POOLS = {"first": (0, 1_000_000), "second": (1, 1_000_000), "empty": (1, 0)}
@@ -60,6 +60,11 @@ def send_signal(part: Part, number: signal.Signals) -> None:
     (os.killpg if isinstance(part, Process) else os.kill)(part.process.pid, number)
 
 
+def _simulate() -> str:
+    """For a process of its own: beside the clients' threads, an image would take it seconds."""
+    return Simulator().start().url
+
+
 class Cluster(ExitStack):
     """It has links, clocks, a bucket or a small disk only if they are among the `struck` parts."""
 
@@ -91,8 +96,8 @@ class Cluster(ExitStack):
         return self
 
     def _start_servers(self) -> None:
-        simulator = self.enter_context(Simulator())
-        self.wechat = Control(simulator.url)
+        apart = self.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+        self.wechat = Control(apart.submit(_simulate).result())
         self.wechat.configure(latency=WECHAT_SECONDS)
         first, second = self._databases = [
             servers.MariaDB(self._folder / f"table-{n}") for n in (0, 1)
@@ -113,7 +118,7 @@ class Cluster(ExitStack):
         settings = {"TABLE_1_DATABASE_URL": second.create_database("table_1"), **self._settings}
         if isinstance(bucket := self._servers.get("bucket link"), servers.SeaweedFS):
             settings |= bucket.settings | {"S3_TIMEOUT": ""}
-        site = Site(self._folder / "site", simulator.url, mariadb=first, redis=redis, **settings)
+        site = Site(self._folder / "site", self.wechat.url, mariadb=first, redis=redis, **settings)
         if "disk" in self._struck:
             self.disk = self.enter_context(SmallDisk(site.folder / "data", DISK_MEGABYTES))
             site.prefix = self.disk.prefix

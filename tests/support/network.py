@@ -3,7 +3,10 @@
 import asyncio
 import threading
 import time
+from collections import deque
 from contextlib import suppress
+
+import uvloop
 
 # Towards the server, and back.
 UP, DOWN = "up", "down"
@@ -42,8 +45,19 @@ class Link:
         client.close()
 
     async def _carry(self, direction, reader, writer, doomed):
-        queue = asyncio.Queue()
-        delivering = asyncio.create_task(self._deliver(direction, queue, writer))
+        held = deque()
+        delivering = None
+
+        def pass_on(data):
+            nonlocal delivering
+            delay = self.delays.get(direction, 0)
+            if data and not (held or delay or direction in self.holes or writer.is_closing()):
+                writer.write(data)
+                return
+            held.append((time.monotonic() + delay if data else 0, data))
+            if len(held) == 1:
+                delivering = asyncio.create_task(self._deliver(direction, held, writer))
+
         with suppress(OSError):
             while data := await reader.read(2**16):
                 if direction == DOWN and doomed.is_set():
@@ -52,19 +66,20 @@ class Link:
                     self.trips += 1
                     if self.cuts_commits and data[4:].upper() == _COMMIT:
                         doomed.set()
-                queue.put_nowait((time.monotonic() + self.delays.get(direction, 0), data))
-        queue.put_nowait((0, b""))
+                pass_on(data)
+        pass_on(b"")
         await delivering
 
-    async def _deliver(self, direction, queue, writer):
-        while True:
-            due, data = await queue.get()
+    async def _deliver(self, direction, held, writer):
+        while held:
+            due, data = held[0]
             while (left := due - time.monotonic()) > 0 or direction in self.holes:
                 await asyncio.sleep(left if left > 0 else 0.05)
-            if not data or writer.is_closing():
+            if data and not writer.is_closing():
+                writer.write(data)
+            else:
                 writer.close()
-                return
-            writer.write(data)
+            held.popleft()
 
 
 class Network:
@@ -72,7 +87,7 @@ class Network:
 
     def __enter__(self):
         self._servers = []
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._runner = asyncio.Runner(loop_factory=uvloop.new_event_loop)
         self._loop = self._runner.get_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
