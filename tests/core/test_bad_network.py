@@ -55,9 +55,19 @@ def test_a_binds_inserts_share_a_round_trip(link, pool, monkeypatch):
         bind(pool, params={"n": number}, tags=["a"], name="b")
         return link.trips - before
 
-    assert trips(1) == len(["begin", "find", "pick", "inserts", "take", "tally", "commit", "end"])
+    assert trips(1) == len(["begin", "find", "pick", "take", "inserts", "commit", "end"])
     monkeypatch.setattr(sql, "together", lambda table: nullcontext())
     assert trips(2) > 12
+
+
+@pytest.mark.production
+@pytest.mark.parametrize(("fresh_seconds", "trips"), [(60, 1), (0, 2)])
+def test_a_request_pings_only_a_connection_that_has_rested(link, monkeypatch, fresh_seconds, trips):
+    monkeypatch.setattr(base, "FRESH_SECONDS", fresh_seconds)
+    MAIN.connection.close_if_unusable_or_obsolete()
+    before = link.trips
+    MAIN.clock()
+    assert link.trips - before == trips
 
 
 def test_inserts_that_go_together_are_seen_by_reads_and_fail_whole(db):

@@ -54,8 +54,8 @@ class Group(ABC, Generic[Q, R]):
         for language, requests in groupby(self.requests, attrgetter("language")):
             with translation.override(language):
                 outcomes += map(self._attempt, requests)
-        self.receipts.save()
         self.save()
+        self.receipts.save()
         return outcomes
 
     def _attempt(self, request: Q) -> list[R] | Problem:

@@ -112,13 +112,13 @@ def _insert(
     if not rows:
         return
     connection: Any = table.connection
-    names, values = list(rows[0]), [tuple(row.values()) for row in rows]
+    names, values = list(rows[0]), [row.values() for row in rows]
     head = f"INSERT INTO {model._meta.db_table} (`{'`, `'.join(names)}`) VALUES"
     if connection.vendor == "mysql":
         connection.insert_many(head, values, suffix)
         return
     with connection.cursor() as cursor:
-        cursor.executemany(f"{head} ({marks(names)}){suffix}", values)
+        cursor.executemany(f"{head} ({marks(names)}){suffix}", list(map(tuple, values)))
 
 
 def skip_ids(table: Table, model: type[models.Model], *, through: int) -> None:

@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 
 from apps.access.tags import NO_LIMITS, Limits
 from apps.core import clock
+from apps.core.db import sql
 from apps.core.db.group import Group, unwrap
 from apps.core.db.group_commit import GroupCommit
 from apps.core.db.receipts import IdempotencyKey
@@ -148,8 +149,9 @@ def create_group(requests: Sequence[LinkRequest]) -> list[list[Made] | Problem]:
     wanted = Counter(item.table for item in items if not item.draft.slug)
     free_ids = {table: iter(allocator_of(table).take(count)) for table, count in wanted.items()}
     with ExitStack() as transactions:
-        for table in sorted({table for request in requests for table in request.tables}):
-            transactions.enter_context(table.atomic())
+        tables = sorted({table for request in requests for table in request.tables})
+        for part in [*(table.atomic() for table in tables), *map(sql.together, tables)]:
+            transactions.enter_context(part)
         return _Links(requests, items, free_ids).write()
 
 

@@ -174,8 +174,8 @@ class _Binds(Group[BindRequest, Bound]):
 
     def save(self) -> None:
         stock, new = self.stock, list(self.new.values())
-        writing.add_bindings(self.pool, new, at=self.now)
         stock.take([each.code_id for each in new], State.BOUND)
+        writing.add_bindings(self.pool, new, at=self.now)
 
     def receipt_for(self, result: Bound) -> Sequence[Any]:
         record, is_new = result

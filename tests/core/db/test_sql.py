@@ -25,6 +25,13 @@ def test_keys_are_exact_text_and_a_clash_is_a_lost_race():
         sql.insert(MAIN, Counter, rows({"aB": 1}))
 
 
+@pytest.mark.parametrize("names", [["\x1f"], ["", "'"], ["a\x1fb", "c"], ["a\\", "\x1f',('x"]])
+def test_texts_that_are_quoted_together_stay_apart(names):
+    values = {name: number for number, name in enumerate(names)}
+    sql.insert(MAIN, Counter, rows(values))
+    assert stored() == values
+
+
 @pytest.mark.parametrize(("merge", "value"), [("add", 8), ("min", 3), ("max", 5), ("last", 3)])
 def test_accumulating_merges_or_inserts(merge, value):
     sql.insert(MAIN, Counter, rows({"old": 5}))
