@@ -1,8 +1,11 @@
 """Adds the journal's batches into counts, each exactly once."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache
 from itertools import chain
+from typing import TypeVar
 
 from django.db import models
 from django.db.models.functions import Coalesce, Length
@@ -29,6 +32,10 @@ REMEMBERED_SECONDS = 24 * 3600
 MAX_VALUES = 500
 # Well under the limit, so that a newcomer has time to show that it is frequent.
 KEPT_VALUES = 250
+# The other facets have a few values, all of our own.
+_IS_MADE_UP = re.compile(r":(?:rule:|referrer:(?!direct$))").search
+
+K = TypeVar("K")
 
 # `[count, first, last]`, by hour and note; and by subject, hour and label.
 Notes = dict[tuple[int, Note], list[int]]
@@ -92,13 +99,15 @@ def _fold_some(table: Table) -> None:
         if len(notes) > NOTES_AT_ONCE or people > VISITORS_AT_ONCE:
             break
     totals, days = _totals_of(notes), _day_totals_of(notes)
+    made_up = set(filter(_IS_MADE_UP, {label for _, _, label in totals}))
+    growing = {subject for subject, _, label in totals if label in made_up}
     with table.atomic():
         lock(table)
         if (since := _erased_in(table) - erased) and _names_any(notes, seen, since):
             raise LostRace
         _claim(table, taken)
         add_counts(table, totals)
-        _trim_facets(table, {subject for subject, _, label in totals if ":" in label})
+        _trim_facets(table, growing)
         sql.accumulate(table, DayTotal, days, {"count": "add"})
         for day, hashes in seen.items():
             visitors.add(table, day, hashes)
@@ -139,18 +148,28 @@ def _gather(seen: Seen, batch: Batch, erased: set[str]) -> int:
 
 
 def _totals_of(notes: Notes) -> Totals:
-    totals: Totals = {}
-    for (hour, (counted, series, values)), (count, first, last) in notes.items():
-        places = [(hour, series), (ALL_TIME, series)]
-        places += [(ALL_TIME, f"{series}:{value}") for value in values]
+    # By subject first: a pool or a tag is in most notes, and is then spread over its labels once.
+    alike: dict[tuple[str, int, str, tuple[str, ...]], list[int]] = {}
+    for (hour, (counted, series, values)), total in notes.items():
         for subject in counted:
-            for when, label in places:
-                # Notes are in the order of their first visits.
-                total = totals.setdefault((subject, when, label), [0, first, last])
-                total[0] += count
-                if last > total[2]:
-                    total[2] = last
+            _add(alike, (subject, hour, series, values), total)
+    totals: Totals = {}
+    for (subject, hour, series, values), total in alike.items():
+        _add(totals, (subject, hour, series), total)
+        for label in _labels_of(series, values):
+            _add(totals, (subject, ALL_TIME, label), total)
     return totals
+
+
+def _add(totals: dict[K, list[int]], key: K, more: list[int]) -> None:
+    if total := totals.get(key):
+        more = [total[0] + more[0], min(total[1], more[1]), max(total[2], more[2])]
+    totals[key] = more
+
+
+@lru_cache(maxsize=1024)
+def _labels_of(series: str, values: tuple[str, ...]) -> list[str]:
+    return [series, *(f"{series}:{value}" for value in values)]
 
 
 def _day_totals_of(notes: Notes) -> list[dict[str, object]]:
