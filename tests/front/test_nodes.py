@@ -1,11 +1,14 @@
 """The front, as real processes."""
 
+import os
 import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 
+import psutil
 import pytest
 import requests
 from django.utils import timezone
@@ -97,6 +100,9 @@ def test_the_front_and_the_drf_view_answer_alike(nodes, app):
 def test_a_graceful_stop_loses_no_count(nodes, pool, api):
     scene = factories.bind(pool).scene
     web = nodes.serve("--workers", 2)
+    if sys.platform == "linux":
+        children = psutil.Process(web.pid).children()
+        assert os.SCHED_BATCH in {os.sched_getscheduler(child.pid) for child in children}
 
     answered = 0
     with nodes.api() as phone, suppress(requests.ConnectionError):
