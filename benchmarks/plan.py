@@ -8,17 +8,21 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Barrier
+from typing import Any
 
 from benchmarks.harness import Figure, Lab, Rounds, Run, Runs, Site, figures, sample
+from benchmarks.harness.load import PATIENCE_SECONDS
 from benchmarks.writes import CLIENTS, WARM_UP, WORKERS
 
 READS, WRITES = 11_600, 1_160  # a second
 P99_MS = 60
-# The shares that are tried: from 6% to the whole plan, each 12% above the last.
-SHARES = [2 ** (n / 6) for n in range(-24, 1)]
-FIRST_SHARE = 0.25
-SECONDS = 3  # of one step
-MAX_STEPS = 6  # a search uses less stock than so many steps at the whole plan
+# The shares that are tried: from 3% to the whole plan, each 12% above the last.
+SHARES = [2 ** (n / 6) for n in range(-30, 1)]
+FIRST_SHARE = 0.125
+SECONDS = 10  # of one step, which so has a fold of its counts in it
+MAX_STEPS = 4  # a search uses less stock than so many steps at the whole plan
 # There are enough clients to keep the rate while replies take so long.
 READ_SECONDS, WRITE_SECONDS = 0.05, 0.25
 SLOWEST = 0.95  # of the offered rate
@@ -66,8 +70,16 @@ class _Search:
     def _holds(self, index: int) -> bool:
         site = self._site
         read_rate, write_rate = SHARES[index] * READS / 2, SHARES[index] * WRITES / 2
-        reading = {"rate": read_rate, "clients": math.ceil(read_rate * READ_SECONDS)}
-        writing = {"rate": write_rate, "clients": math.ceil(write_rate * WRITE_SECONDS)}
+        reading: dict[str, Any] = {
+            "rate": read_rate,
+            "clients": math.ceil(read_rate * READ_SECONDS),
+        }
+        writing: dict[str, Any] = {
+            "rate": write_rate,
+            "clients": math.ceil(write_rate * WRITE_SECONDS),
+        }
+        meeting = {"meet": partial(Barrier(4).wait, SECONDS + PATIENCE_SECONDS)}
+        reading, writing = reading | meeting, writing | meeting
         count = round(write_rate * SECONDS)
         counts = [sample.counted(site), sample.counted(site, sample.LINK_STATS)]
         before = site.cpu_seconds()

@@ -4,7 +4,7 @@ import json
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,16 +89,27 @@ def request(path: str, body: Any = None, headers: Mapping[str, str] | None = Non
 
 
 def load(
-    url: str, requests: Iterable[bytes], *, clients: int = 32, seconds: float = 0, rate: float = 0
+    url: str,
+    requests: Iterable[bytes],
+    *,
+    clients: int = 32,
+    seconds: float = 0,
+    rate: float = 0,
+    meet: Callable[[], object] = lambda: None,
 ) -> Run:
-    """Send each request once or, given `seconds`, go round them. `rate` caps them a second."""
+    """Send each request once or, given `seconds`, go round them. `rate` caps them a second.
+
+    Loads that run at once `meet` before and after, so that none is timed while another is prepared.
+    """
     with tempfile.TemporaryDirectory() as folder:
         asked, answered = Path(folder, "requests"), Path(folder, "replies")
         asked.write_bytes(b"\0".join(requests))
         patience = f"{seconds + PATIENCE_SECONDS:.0f}s"
         options = ["-t1", f"-c{clients}", f"-d{patience}", "--timeout=30s", f"-s{SCRIPT}"]
         command = ["wrk", *options, url, "--", str(asked), str(answered), str(seconds), str(rate)]
+        meet()
         printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        meet()
         check(answered.exists(), f"some requests had no reply\n{printed}")
         elapsed, *fields = answered.read_bytes().split(b"\0")
     replies = {
