@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 import msgspec
@@ -13,9 +14,12 @@ encode = msgspec.json.Encoder().encode
 loads = json.loads
 # Likewise, for text that we wrote.
 decode = msgspec.json.Decoder().decode
-_canonical = json.JSONEncoder(allow_nan=False, separators=(",", ":"), sort_keys=True).encode
+# What json.dumps(sort_keys=True, allow_nan=False) makes anew for each call, which costs the most.
+_canonical = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, json.JSONEncoder().default, encode_basestring_ascii, None, ":", ",", True, False, False
+)
 
 
 def digest(*values: Any) -> str:
     """128 bits that are equal for equal JSON, whatever the order of its keys."""
-    return hashlib.sha256(_canonical(values).encode()).hexdigest()[:32]
+    return hashlib.sha256("".join(_canonical(values, 0)).encode()).hexdigest()[:32]

@@ -65,19 +65,18 @@ class Post:
             self.prepared = self.view.prepare()
 
     def take(self, step: Callable[[Self], None]) -> None:
+        request_id.set(self.id)
         try:
-            with _logging_as(self):
-                step(self)
+            step(self)
         except Exception as error:
             self.finish(error)
 
     def finish(self, outcome: Any) -> None:
         if isinstance(outcome, self.view.worth_waiting):
             return
-        with _logging_as(self):
-            reply = self._reply_to(outcome)
-            route = telemetry.route_of(self._match)
-            telemetry.record("POST", route, reply.status, time.perf_counter() - self._started)
+        request_id.set(self.id)
+        reply, route = self._reply_to(outcome), telemetry.route_of(self._match)
+        telemetry.record("POST", route, reply.status, time.perf_counter() - self._started)
         self.reply = Reply(reply.status, [*reply.headers, ("x-request-id", self.id)], reply.body)
 
     def _reply_to(self, outcome: Any) -> Reply:
@@ -119,9 +118,9 @@ def commit(posts: Sequence[Post]) -> None:
 
 
 def _commit(posts: Sequence[Post]) -> None:
+    request_id.set(posts[0].id)
     try:
-        with _logging_as(posts[0]):
-            outcomes = posts[0].view.write([post.prepared for post in posts])
+        outcomes = posts[0].view.write([post.prepared for post in posts])
     except Exception as error:
         outcomes = [error] * len(posts)
     for post, outcome in zip(posts, outcomes, strict=True):
@@ -132,19 +131,12 @@ def _commit(posts: Sequence[Post]) -> None:
 def _request_cycle() -> Iterator[None]:
     translation.deactivate()  # this thread may last have served an admin page in Chinese
     close_old_connections()
-    try:
-        yield
-    finally:
-        close_old_connections()
-
-
-@contextmanager
-def _logging_as(post: Post) -> Iterator[None]:
-    token = request_id.set(post.id)
+    token = request_id.set("")  # each step sets its own
     try:
         yield
     finally:
         request_id.reset(token)
+        close_old_connections()
 
 
 class Writes:

@@ -61,6 +61,11 @@ _decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
 class AlwaysJSON(DefaultContentNegotiation):
     """Ignores `Accept` and `?format=`, so that an error can be read whatever was asked for."""
 
+    def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser | None:
+        """Nearly every caller spells the type as we do, and it need not be parsed."""
+        same = (parser for parser in parsers if parser.media_type == request.content_type)
+        return next(same, None) or super().select_parser(request, parsers)
+
     def select_renderer(
         self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
     ) -> tuple[BaseRenderer, str]:

@@ -96,12 +96,11 @@ class StrictSerializer(Serializer):
             names = heapq.nsmallest(MAX_ERRORS, unknown)
             raise ValidationError({name[:64]: [message] for name in names})
         values, errors = dict[str, Any](), dict[str, Any]()
-        for name, field, may_be_left_out in self._fields:
+        for name, field, may_be_left_out, validate in self._fields:
             if name in data or not may_be_left_out:
                 try:
                     value = field.run_validation(data.get(name, empty))
-                    if validate := getattr(self, f"validate_{name}", None):
-                        value = validate(value)
+                    value = validate(value) if validate else value
                     self.set_value(values, field.source_attrs, value)
                 except ValidationError as error:
                     errors[name] = error.detail
@@ -120,9 +119,13 @@ class StrictSerializer(Serializer):
         return frozenset(self.fields)
 
     @cached_property
-    def _fields(self) -> list[tuple[str, serializers.Field[Any, Any, Any, Any], bool]]:
-        writable = {name: field for name, field in self.fields.items() if not field.read_only}
-        return [(n, f, not f.required and f.default is empty) for n, f in writable.items()]
+    def _fields(self) -> list[tuple[str, serializers.Field[Any, Any, Any, Any], bool, Any]]:
+        return [
+            (name, field, not field.required and field.default is empty, validate)
+            for name, field in self.fields.items()
+            for validate in [getattr(self, f"validate_{name}", None)]
+            if not field.read_only
+        ]
 
 
 def _check_text(text: str) -> None:
@@ -243,6 +246,8 @@ class JSONObjectField(serializers.Field[dict[str, Any], Any, dict[str, Any], Any
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         if not isinstance(data, dict):
             raise ValidationError(_("Must be a JSON object."))
+        if _is_surely_fine(data):
+            return data
         _check(data, level=1)
         # The quick form differs only in a number's exponent, and so is over half as long.
         is_large = len(jsontext.encode(data)) > MAX_JSON_BYTES // 2
@@ -252,6 +257,16 @@ class JSONObjectField(serializers.Field[dict[str, Any], Any, dict[str, Any], Any
 
     def to_representation(self, value: dict[str, Any]) -> dict[str, Any]:
         return value
+
+
+def _is_surely_fine(data: dict[str, Any]) -> bool:
+    """Most objects show it by their text, in which NaN would be null."""
+    try:
+        text = jsontext.encode(data).decode()
+    except (UnicodeError, RecursionError):
+        return False
+    is_small = len(text) < 1024 and text.count("{") + text.count("[") <= MAX_JSON_LEVELS
+    return is_small and "null" not in text and r"\u0000" not in text
 
 
 def _check(value: Any, level: int) -> None:
