@@ -100,10 +100,8 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
             if not isinstance(content, ContentFile):
                 return str(super()._save(name, content))
             # An image. boto3's managed upload would take three times the CPU.
-            headers = self._get_write_parameters(name, content)
-            self._client.put_object(
-                Body=b"".join(content.chunks()), **self._place_of(name), **headers
-            )
+            headers, body = self._get_write_parameters(name, content), content.open().read()
+            self._client.put_object(Body=body, **self._place_of(name), **headers)
             return name
 
     def _place_of(self, name: str) -> dict[str, str]:
