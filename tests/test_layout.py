@@ -31,5 +31,5 @@ def test_every_path_in_the_architecture_page_exists():
 def test_no_group_in_a_pattern_is_possessive():
     """Python matches them wrongly before 3.11.5, and Debian 12 has 3.11.2. `(?>…)` is right."""
     files = [file for package in ("apps", "scenebroker") for file in (ROOT / package).rglob("*.py")]
-    possessive = re.compile(r"(?<![\\(])\)[*+?]\+")
+    possessive = re.compile(r"(?<![\\(])\)([*+?]|\{[\d,]+\})\+")
     assert [file for file in files if possessive.search(file.read_text("utf-8"))] == []

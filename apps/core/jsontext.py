@@ -14,9 +14,17 @@ encode = msgspec.json.Encoder().encode
 loads = json.loads
 # Likewise, for text that we wrote.
 decode = msgspec.json.Decoder().decode
-# What json.dumps(sort_keys=True, allow_nan=False) makes anew for each call, which costs the most.
+# json.dumps makes one of these for each call, which is most of its cost.
 _canonical = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
-    None, json.JSONEncoder().default, encode_basestring_ascii, None, ":", ",", True, False, False
+    markers=None,
+    default=json.JSONEncoder().default,
+    encoder=encode_basestring_ascii,
+    indent=None,
+    key_separator=":",
+    item_separator=",",
+    sort_keys=True,
+    skipkeys=False,
+    allow_nan=False,
 )
 
 

@@ -14,8 +14,7 @@ from apps.core import jsontext
 MAX_CHARACTERS = 256
 _PLUGIN_SCHEMES = ("plugin://", "plugin-private://")
 # A plug-in's page has the plug-in's name or AppID, and then a path.
-_NAME = r"(?!\.\.?(?:/|\Z))[\w@$.+-]+"
-_PAGE = re.compile(rf"(?:plugin(?:-private)?://{_NAME}/)?{_NAME}(?:/{_NAME})*")
+_PAGE = re.compile(r"(plugin(-private)?://[\w@$.+-]+/)?[\w@$.+-]+(/[\w@$.+-]+)*")
 
 
 def clean_page(text: str) -> str:
@@ -28,7 +27,7 @@ def clean_page(text: str) -> str:
 def validate_page(page: str) -> None:
     if "?" in page:
         raise ValidationError(_("A page has no query: parameters go in `params`."))
-    if not _PAGE.fullmatch(page):
+    if not _PAGE.fullmatch(page) or {".", ".."} & set(page.split("/")):
         raise ValidationError(_("A page looks like pages/order/detail."))
 
 

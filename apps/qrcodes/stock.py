@@ -4,7 +4,8 @@ import logging
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -76,13 +77,20 @@ class Stock(NamedTuple):
         return codes
 
     def take(self, ids: list[int], state: str) -> None:
-        """Move picked codes out of stock. The guard holds even if picking were wrong."""
+        """Move picked codes out of stock."""
+        with self.taking(ids, state):
+            pass
+
+    @contextmanager
+    def taking(self, ids: list[int], state: str) -> Iterator[None]:
+        """The same around other writes. The guard holds even if picking were wrong."""
         for chunk in sql.chunks(ids):
             marks = sql.marks(chunk)
             statement = f"UPDATE qrcodes_code SET state = %s WHERE id IN ({marks}) AND state = %s"
             if sql.execute(self.table, statement, [state, *chunk, State.UNBOUND]) != len(chunk):
                 raise LostRace
             _cursors[self] = chunk[-1]
+        yield
         self.tally({State.UNBOUND: -len(ids), state: len(ids)})
 
     def tally(self, changes: Mapping[str, int]) -> None:

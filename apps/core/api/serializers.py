@@ -96,11 +96,12 @@ class StrictSerializer(Serializer):
             names = heapq.nsmallest(MAX_ERRORS, unknown)
             raise ValidationError({name[:64]: [message] for name in names})
         values, errors = dict[str, Any](), dict[str, Any]()
-        for name, field, may_be_left_out, validate in self._fields:
+        for name, field, may_be_left_out in self._fields:
             if name in data or not may_be_left_out:
                 try:
                     value = field.run_validation(data.get(name, empty))
-                    value = validate(value) if validate else value
+                    if validate := getattr(self, f"validate_{name}", None):
+                        value = validate(value)
                     self.set_value(values, field.source_attrs, value)
                 except ValidationError as error:
                     errors[name] = error.detail
@@ -119,13 +120,9 @@ class StrictSerializer(Serializer):
         return frozenset(self.fields)
 
     @cached_property
-    def _fields(self) -> list[tuple[str, serializers.Field[Any, Any, Any, Any], bool, Any]]:
-        return [
-            (name, field, not field.required and field.default is empty, validate)
-            for name, field in self.fields.items()
-            for validate in [getattr(self, f"validate_{name}", None)]
-            if not field.read_only
-        ]
+    def _fields(self) -> list[tuple[str, serializers.Field[Any, Any, Any, Any], bool]]:
+        writable = {name: field for name, field in self.fields.items() if not field.read_only}
+        return [(n, f, not f.required and f.default is empty) for n, f in writable.items()]
 
 
 def _check_text(text: str) -> None:

@@ -28,7 +28,7 @@ MAX_BYTES_IN_MEMORY = 2**20
 
 # By settings. A connection takes a second of CPU and 10 MB, and Django makes a storage for each
 # thread that asks before the first is ready: as refill starts, for dozens.
-_connections: dict[tuple[object, ...], Any] = {}
+_shared: dict[tuple[object, ...], Any] = {}
 _connecting = threading.Lock()
 
 
@@ -62,8 +62,8 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
         account = (self.endpoint_url, self.region_name, self.access_key, self.secret_key)
         key = (*account, seconds, addressing_style, signature_version)
         with _connecting:
-            self._connection = _connections.get(key) or super().connection
-            _connections[key] = self._connection
+            self._connection = _shared.get(key) or super().connection
+            _shared[key] = self._connection
         self._client = self._connection.meta.client
         self._breaker = Breaker("S3")
         self._was_silent = False

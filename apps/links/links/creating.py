@@ -149,9 +149,8 @@ def create_group(requests: Sequence[LinkRequest]) -> list[list[Made] | Problem]:
     wanted = Counter(item.table for item in items if not item.draft.slug)
     free_ids = {table: iter(allocator_of(table).take(count)) for table, count in wanted.items()}
     with ExitStack() as transactions:
-        tables = sorted({table for request in requests for table in request.tables})
-        for part in [*(table.atomic() for table in tables), *map(sql.together, tables)]:
-            transactions.enter_context(part)
+        for table in sorted({table for request in requests for table in request.tables}):
+            transactions.enter_context(table.atomic())
         return _Links(requests, items, free_ids).write()
 
 
@@ -199,9 +198,11 @@ class _Links(Group[LinkRequest, Made]):
         slugs.claim(list(self.slugs.values()))
         for table in sorted({item.table for _link, item in self.new.values()}):
             new = [(k, item.draft.past) for k, item in self.new.values() if item.table == table]
-            writing.add_links(table, [link for link, _past in new])
             visited = [(link, past.visits) for link, past in new if past and past.visits]
-            writing.add_past_visits(table, visited)
+            # One table after another: no server sees a deadlock that spans two.
+            with sql.together(table):
+                writing.add_links(table, [link for link, _past in new])
+                writing.add_past_visits(table, visited)
 
     def receipt_for(self, result: Made) -> Sequence[Any]:
         link, is_new = result

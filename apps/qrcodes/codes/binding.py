@@ -173,9 +173,10 @@ class _Binds(Group[BindRequest, Bound]):
         return results
 
     def save(self) -> None:
-        stock, new = self.stock, list(self.new.values())
-        stock.take([each.code_id for each in new], State.BOUND)
-        writing.add_bindings(self.pool, new, at=self.now)
+        new = list(self.new.values())
+        # The update first, so that all inserts share a round trip. Tallies last, as everywhere.
+        with self.stock.taking([each.code_id for each in new], State.BOUND):
+            writing.add_bindings(self.pool, new, at=self.now)
 
     def receipt_for(self, result: Bound) -> Sequence[Any]:
         record, is_new = result

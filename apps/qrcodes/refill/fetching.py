@@ -43,9 +43,8 @@ class Fetch:
 
     @property
     def is_worth_keeping(self) -> bool:
-        """Until a database is back. Else its image is fetched again, or its pause goes on."""
-        is_leased = time.monotonic() < self.slot.opens + leases.LEASE_SECONDS
-        return is_leased and bool(self.image_format or self.on_trial)
+        """Whether to settle it again, once a database is back: its image is stored and leased."""
+        return bool(self.image_format) and time.monotonic() < self.slot.opens + leases.LEASE_SECONDS
 
     def run(self) -> None:
         """Never raises. Needs no transaction and, but for a new token, no database."""
@@ -78,10 +77,12 @@ def settle(fetches: Sequence[Fetch]) -> bool:
     """Record how these calls of one mini program ended. Returns whether anything was paused."""
     stored, failed = defaultdict(list), defaultdict(list)
     to_pause: dict[Pausable, errors.WeChatError] = {}
+    on_trial = {paused for fetch in fetches for paused in fetch.on_trial}
     for fetch in fetches:
         at_fault = _judge(fetch)
         for paused in fetch.on_trial:
             _end_trial(paused, fetch, at_fault)
+        fetch.on_trial = ()  # settled again, it must not end a later pause
         if at_fault and fetch.error:
             to_pause[at_fault] = fetch.error
         if fetch.image_format:
@@ -90,7 +91,6 @@ def settle(fetches: Sequence[Fetch]) -> bool:
             failed[fetch.lease.stock].append((fetch.lease, 0.0 if at_fault else _back_off(fetch)))
     if _has_stalled(fetches):
         to_pause[fetches[0].need.pool.app] = errors.Busy("slow_database", "no call was on time")
-    on_trial = {paused for fetch in fetches for paused in fetch.on_trial}
     for at_fault, error in to_pause.items():
         if at_fault not in on_trial:  # that is paused still, or was resumed meanwhile
             at_fault.pause(error)

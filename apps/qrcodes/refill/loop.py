@@ -1,5 +1,6 @@
 """Refills one mini program: this thread takes leases and saves outcomes while many others call."""
 
+import logging
 import math
 import threading
 import time
@@ -17,6 +18,8 @@ from apps.qrcodes.refill.fetching import Fetch, settle
 from apps.qrcodes.refill.needs import Demand, Need
 from apps.qrcodes.refill.waking import wake_refill
 from apps.wechat import pacer
+
+logger = logging.getLogger(__name__)
 
 # A turn ends so that other mini programs get a turn at the worker's few task threads.
 TURN_SECONDS = 60.0
@@ -103,20 +106,20 @@ class RefillLoop:
         return True
 
     def _collect(self) -> None:
-        ended: defaultdict[Table, list[Future[None]]] = defaultdict(list)
-        for call, fetch in self._calls.items():
-            if call.done():
-                ended[fetch.lease.stock.table].append(call)
-        for calls in ended.values():
-            fetches = [self._calls[call] for call in calls]
+        ended: defaultdict[Table, dict[Future[None], Fetch]] = defaultdict(dict)
+        for call in [call for call in self._calls if call.done()]:
+            fetch = self._calls.pop(call)
+            ended[fetch.lease.stock.table][call] = fetch
+        for fetches in ended.values():
             try:
                 with reconnecting():
-                    if settle(fetches):
+                    if settle(list(fetches.values())):
                         self._call_off()
-            except DatabaseError:
-                calls = [call for call in calls if not self._calls[call].is_worth_keeping]
-            for call in calls:
-                del self._calls[call]
+            except DatabaseError as error:
+                kept = {call: fetch for call, fetch in fetches.items() if fetch.is_worth_keeping}
+                self._calls |= kept
+                if lost := len(fetches) - len(kept):
+                    logger.warning("%d calls to WeChat were not recorded: %s", lost, error)
 
     def _call_off(self) -> None:
         for fetch in self._calls.values():
