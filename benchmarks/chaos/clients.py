@@ -62,6 +62,8 @@ class Clients:
         self._links: list[Thing] = []
         self._capped: list[Thing] = []
         self._warm: list[Thing] = []
+        # Orders with a try that may yet arrive, and that only equal content tells from a new one.
+        self._under_way: set[Order] = set()
         self._own = threading.local()
         self._threads = ThreadPoolExecutor(MAX_CLIENTS)
         self._futures: list[Future[None]] = []
@@ -159,6 +161,8 @@ class Clients:
         if not things:
             return
         order, name = thing = _pick(random, things)
+        if order in self._under_way:  # a change ends reuse, so that try would rightly make another
+            return
         path = f"/v1/links/{name}" if order.is_link else f"/v1/codes/{name}"
         if random.random() < 0.1:
             kind, value = Kind.DELETE if order.is_link else Kind.VOID, Value(order.number, ENDED)
@@ -217,6 +221,8 @@ class Clients:
             with suppress(requests.RequestException):
                 reply = self._node(first + number).request(**options | patience)
             ended, status = time.time(), NO_REPLY if reply is None else reply.status_code
+            if reply is None and kind in CREATES and not request["headers"]:
+                self._under_way.add(thing.order)
             name = _name_in(reply) if reply and kind in CREATES else thing.name
             told = value or (_told(kind, reply) if reply else None)
             facts = (
