@@ -23,13 +23,14 @@ def run(lab: Lab) -> Iterator[Figure]:
                 {name: Rounds(turn[kind][name][n] for turn in rounds) for name in rounds[0][kind]}
                 for rounds in (turns["small"], turns["large"])
             )
-            growth = {name: large[name] / small[name] for name in small}
-            worst = max(growth, key=lambda name: growth[name].median)
-            over = sum(each.median > TIMES for each in growth.values())
+            # The best round of each: other load only adds time.
+            growth = {name: min(large[name].values) / min(small[name].values) for name in small}
+            worst = max(growth, key=growth.__getitem__)
+            over = sum(each > TIMES for each in growth.values())
             yield Figure(
                 f"Worst of {len(growth)} {words}, {many} codes: `{worst}`",
                 f"{large[worst]:,.1f} {unit}",
-                f"{growth[worst]:.2f×} that of {few}" + (f"; {over} miss" if over else ""),
+                f"{growth[worst]:.2f}× that of {few}" + (f"; {over} miss" if over else ""),
                 f"≤ {TIMES}×",
                 not over,
             )

@@ -15,6 +15,8 @@ from typing import Any
 from django.apps import AppConfig
 from django.db import Error as DatabaseError
 
+from tests.support.network import BOTH
+
 Function = Callable[..., Any]
 
 _turns = itertools.count()
@@ -142,7 +144,11 @@ _READ = "apps.qrcodes.scanning.resolver:Resolver.read"
 BUGS = {
     "lazy-commits": Bug(
         "nothing_lost",
-        mariadb_options=("innodb_flush_log_at_trx_commit = 0", "innodb_flush_log_at_timeout = 60"),
+        mariadb_options=(
+            "innodb_flush_log_at_trx_commit = 0",
+            "innodb_flush_log_at_timeout = 60",
+            "innodb_stats_auto_recalc = 0",  # saving statistics flushes the log too
+        ),
     ),
     "shared-scene": Bug("nothing_twice", {f"{_BINDS}.stage": _now_and_then_the_last}),
     "no-receipts": Bug("nothing_twice", {"apps.core.db.receipts:Receipts.add": lambda *_: None}),
@@ -173,7 +179,7 @@ BUGS = {
     "hasty-slots": Bug(
         "refill_goes_on",
         {f"{_WATCHDOG}._ping": _no_distance},
-        shown_by=(("table 0 link", "delay", 12), ("table 1 link", "delay", 12)),
+        shown_by=tuple((f"table {n} link", "delay", 12, "", BOTH, 0.1) for n in (0, 1)),
     ),
     "blind-retry": Bug(
         "nothing_twice",

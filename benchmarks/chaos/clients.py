@@ -16,8 +16,6 @@ from benchmarks.chaos.cluster import POOLS
 from benchmarks.chaos.history import CREATES, ENDED, NO_REPLY, Attempt, Kind, Order, Value
 from tests.support.stack import Api
 
-# Two slow cores must have time to spare, or the run would measure them and not the faults.
-JOBS_A_SECOND = 40
 MAX_CLIENTS = 256
 # An empty pool may take 3 s to answer.
 WRITE_SECONDS = 4.0
@@ -51,11 +49,11 @@ class Thing(NamedTuple):
 
 
 class Clients:
-    def __init__(self, urls: Sequence[str], key: str, seed: int) -> None:
+    def __init__(self, urls: Sequence[str], key: str, seed: int, jobs_a_second: float) -> None:
         self.attempts: list[Attempt] = []
         self.things: list[Thing] = []
         self.is_patient = False
-        self._urls, self._key = urls, key
+        self._urls, self._key, self._jobs_a_second = urls, key, jobs_a_second
         self._random = Random(f"clients {seed}")
         self._numbers = itertools.count(1)
         self._codes: list[Thing] = []
@@ -96,7 +94,7 @@ class Clients:
             lambda random: self._look(random, self._codes): 50,
             lambda random: self._look(random, self._links): 20,
             lambda random: self._look(random, self._warm): 10,
-            self._rush: 1,
+            self._rush: 3,
             self._expire: 1,
             self._download: 2,
         }
@@ -104,7 +102,7 @@ class Clients:
         while not self._done.wait(max(0, due - time.monotonic())):
             [job] = self._random.choices(list(mix), list(mix.values()))
             self._futures.append(self._threads.submit(job, Random(self._random.random())))
-            due += self._random.expovariate(JOBS_A_SECOND)
+            due += self._random.expovariate(self._jobs_a_second)
 
     def _bind(self, random: Random) -> None:
         [pool] = random.choices(list(POOLS), [10 if target else 1 for _, target in POOLS.values()])
@@ -252,7 +250,7 @@ class Clients:
 
 
 def _cap(random: Random) -> int | None:
-    return CAP if random.random() < 0.1 else None
+    return CAP if random.random() < 0.2 else None
 
 
 def _pick(random: Random, things: Sequence[Thing]) -> Thing:

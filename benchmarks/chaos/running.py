@@ -18,6 +18,10 @@ from benchmarks.chaos.history import History
 from benchmarks.harness.listening import Listener
 from tests.support.waiting import eventually
 
+# Two slow cores must have time to spare, or the run would measure them and not the faults.
+JOBS_A_SECOND = 40
+# A few seconds of crashes need more to show anything, and no check of theirs goes by speed.
+JOBS_IN_SHORT_CRASHES = 100
 WARM_SECONDS = 2.0
 # Above the longest pause of refill after WeChat has failed.
 RECOVERY_SECONDS = 60
@@ -44,13 +48,15 @@ def run(
     if rounds:
         rounds = list(rounds)
         parts = {fault.part for each in rounds for fault in each}
+    is_busy = not seconds and set(parts) <= set(faults.CRASHES)
+    jobs_a_second = JOBS_IN_SHORT_CRASHES if is_busy else JOBS_A_SECOND
     options = [option for name in planted for option in bugs.BUGS[name].mariadb_options]
     with Cluster(folder, parts, options, **bugs.settings_for(planted)) as cluster:
         listener = cluster.enter_context(Listener(cluster.urls, cluster.site.key))
         history = History(CALLS_PER_MINUTE, started=time.time())
         if seconds:
             rounds = itertools.takewhile(lambda _: time.time() < history.started + seconds, plan)
-        with Clients(cluster.urls, cluster.site.key, seed) as clients:
+        with Clients(cluster.urls, cluster.site.key, seed, jobs_a_second) as clients:
             time.sleep(WARM_SECONDS)
             for each in rounds or itertools.islice(plan, len(pace.together)):
                 say(f"{time.time() - history.started:4.0f} s  {', '.join(map(str, each))}")
