@@ -51,7 +51,10 @@ class Site(Stack):
         )
         command = [self.python, "-c", script, function]
         given = json.dumps(arguments).encode()
-        return json.loads(subprocess.check_output(command, input=given, **self._surroundings()))
+        patient = self._surroundings(
+            DATABASE_TIMEOUT="900"
+        )  # one statement may seed a million rows
+        return json.loads(subprocess.check_output(command, input=given, **patient))
 
     def seed(self, *, pool: str = "default", bound: int = 0, stock: int = 0) -> list[str]:
         """Add codes, without images, and give the scenes of the bound ones."""
@@ -109,8 +112,8 @@ class Site(Stack):
         check(process.poll() is None, self.log)
         return process
 
-    def _surroundings(self) -> dict[str, Any]:
-        settings = {"PYTHONPATH": str(self.root), "DJANGO_SETTINGS_MODULE": "scenebroker.settings"}
+    def _surroundings(self, **settings: str) -> dict[str, Any]:
+        settings |= {"PYTHONPATH": str(self.root), "DJANGO_SETTINGS_MODULE": "scenebroker.settings"}
         return {"env": self.env | settings, "cwd": self.folder}
 
 
