@@ -110,7 +110,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if kinds <= {int, bool}:
             return map("%d".__mod__, column)
         if all(issubclass(kind, str) for kind in kinds):
-            quoted = self.connection.string_literal(_APART.join(column).encode()).decode()
+            quoted: str = self.connection.string_literal(_APART.join(column).encode()).decode()
             if quoted.count(_APART) == len(column) - 1:  # no text has one of its own
                 return quoted.replace(_APART, f"'{_APART}'").split(_APART)
         return map(self._literal, column)
