@@ -51,9 +51,8 @@ class Site(Stack):
         )
         command = [self.python, "-c", script, function]
         given = json.dumps(arguments).encode()
-        patient = self._surroundings(
-            DATABASE_TIMEOUT="900"
-        )  # one statement may seed a million rows
+        # One statement may seed a million rows.
+        patient = self._surroundings(DATABASE_TIMEOUT="900")
         return json.loads(subprocess.check_output(command, input=given, **patient))
 
     def seed(self, *, pool: str = "default", bound: int = 0, stock: int = 0) -> list[str]:
