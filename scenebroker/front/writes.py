@@ -53,6 +53,8 @@ class Post:
     def receive(self) -> None:
         self.view.args, self.view.kwargs = (), {}
         self.view.request = self.view.initialize_request(WSGIRequest(self._environ))
+        # It holds the request and the view. Freeing those cycles would pause the whole process.
+        self.view.request.parser_context = {}
 
     def authorize(self) -> None:
         self.view.initial(self.view.request)

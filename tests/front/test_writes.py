@@ -1,7 +1,9 @@
 """Grouping. What a single request is told, the API's own tests check through `both_ways`."""
 
 import asyncio
+import gc
 import threading
+from collections import Counter
 
 import pytest
 from django.db import OperationalError
@@ -117,3 +119,33 @@ def test_no_more_wait_than_the_queue_and_the_threads_hold(send, pool, settings):
         assert (await send()).status == 200
 
     asyncio.run(run())
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [("/v1/codes", {"page": PAGE, "tags": ["a"]}), ("/v1/links", {"url": "https://a.example/"})],
+)
+def test_a_write_leaves_nothing_to_the_garbage_collector(app, path, body):
+    """Which would stop the whole process to free it, and so set the p99."""
+    factories.make_pool(app, stock=40)
+    route = writes.Writes(resolve(path), asyncio.to_thread)
+    client = RequestFactory(headers={"Authorization": f"Bearer {factories.make_key(app).secret}"})
+
+    async def send(count):
+        for _ in range(count):
+            request = client.post(path, body | {"reuse": False}, "application/json")
+            assert (await route.answer(request.environ)).status == 201
+
+    async def garbage_of(count):
+        await send(1)
+        gc.collect()
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        try:
+            await send(count)
+            gc.collect()
+            return Counter(type(each).__name__ for each in gc.garbage)
+        finally:
+            gc.set_debug(0)
+            gc.garbage.clear()
+
+    assert asyncio.run(garbage_of(20)) == {}
