@@ -65,4 +65,6 @@ def _load_django() -> None:
     gc.disable()
     django.setup()
     gc.freeze()
+    # Above what a batch of rows or a second's visits allocate, or each would be walked many times.
+    gc.set_threshold(20_000)
     gc.enable()

@@ -70,7 +70,6 @@ def _load(make_app: Callable[[], Any]) -> Any:
     _let_threads_finish()
     app = make_app()
     gc.freeze()  # collections need not walk Django again and again
-    gc.set_threshold(20_000)  # nor each second's notes and new answers, several times over
     return app
 
 
