@@ -6,7 +6,7 @@ from django.conf import settings
 
 from apps.core import clock
 from apps.core.cache import changes
-from apps.core.db import sql
+from apps.core.db import restores, sql
 from apps.core.tables import MAIN, Table, retried
 from apps.links import subjects
 from apps.links.models import Link, LinkEvent, Slug
@@ -18,6 +18,8 @@ AT_ONCE = 50
 
 def purge(table: Table) -> int:
     """Returns how many links it removed."""
+    if restores.is_recent(table):
+        return 0
     now = clock.now()
     cutoff = now - timedelta(days=settings.LINK_GRACE_DAYS)
     due = Link.objects.using(table.alias).filter(grace_from__lte=cutoff)

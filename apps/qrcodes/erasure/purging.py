@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import QuerySet
 
-from apps.core.db import sql
+from apps.core.db import restores, sql
 from apps.core.tables import MAIN, Table, retried
 from apps.qrcodes.ageing import fill_pools, overdue
 from apps.qrcodes.codes.editing import lock_codes
@@ -21,6 +21,8 @@ AT_ONCE = 100
 
 def purge(table: Table, *, is_called_off: Callable[[], bool] = lambda: False) -> int:
     """Returns how many it erased. Stock and blanks that were voided have no content, and stay."""
+    if restores.is_recent(table):
+        return 0
     pools = Pool.objects.filter(table_number=table.number, purge_after_days__isnull=False)
     days = {pk: count for pk, count in pools.values_list("pk", "purge_after_days") if count}
     fill_pools(table)

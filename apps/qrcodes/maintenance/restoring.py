@@ -2,7 +2,7 @@
 
 from django.db.models import Max
 
-from apps.core.db import counters, identity, sql
+from apps.core.db import counters, identity, restores, sql
 from apps.core.tables import MAIN, Table
 from apps.qrcodes.codes.editing import void_codes
 from apps.qrcodes.models import Code, Generation, Pool, Tally
@@ -19,6 +19,7 @@ def after_restore(table: Table, *, actor: str) -> int:
     with table.atomic():
         first_new_id = counters.take(table, ID_COUNTER, ID_JUMP).stop
         identity.start_new_epoch(table)
+        restores.note(table)
     codes = Code.objects.using(table.alias).filter(pk__lt=first_new_id)
     voided = 0
     # From the table itself: table 0 may be back at a time before some of its pools.

@@ -7,6 +7,7 @@ from django.core.files.storage import storages
 from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
+from apps.core.db.restores import REST_DAYS
 from apps.core.management.base import BaseCommand, interruptible
 from scenebroker.backups import cipher, restoring, scheduled
 from scenebroker.backups.archive import BackupError, Manifest
@@ -38,7 +39,8 @@ class Command(BaseCommand):
             f"Restored {done.rows:,} rows and {done.files:,} files, as of {_time_of(manifest)}.\n"
             f"Voided {done.voided:,} codes of the stock, which may have been printed since, and "
             "moved ids ahead. Refill fetches new ones.\n"
-            "To bring back what was bound or made since: scenebroker recover FILE"
+            "To bring back what was bound or made since: scenebroker recover FILE\n"
+            f"No ended code or link is purged for {REST_DAYS} days, since a renewal may be undone."
         )
         if done.blanks:
             self.stdout.write(

@@ -5,6 +5,7 @@ from apps.links import tasks
 from apps.links.maintenance import purging
 from apps.links.models import LinkEvent, LinkTag
 from apps.visits.models import Count
+from scenebroker.backups.moving_on import move_on
 from tests.links.support import count_links, days_later, fold_visits, in_days
 
 
@@ -40,6 +41,17 @@ def test_ended_links_are_purged_whole_after_the_grace_period(api, make, visit, p
         assert not LinkEvent.objects.using(table.alias).exists()
         assert not Count.objects.using(table.alias).filter(subject__startswith="link:").exists()
     assert api.post("/v1/links", {"url": living["url"], "slug": used_up["code"]}).status_code == 409
+
+
+def test_a_restore_leaves_a_week_to_renew_a_link_again(make, purge_after, settings):
+    settings.LINK_GRACE_DAYS = 1
+    make(expires_at=in_days(1))
+    move_on(actor="test")
+
+    purge_after(6)
+    assert count_links() == 1
+    purge_after(8)
+    assert count_links() == 0
 
 
 def test_a_slug_is_freed_only_after_its_quarantine(api, make, visit, purge_after):

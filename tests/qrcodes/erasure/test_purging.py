@@ -66,6 +66,18 @@ def test_stock_that_a_restore_voided_is_left_for_recovery(pool):
     assert purging.purge(MAIN) == 0
 
 
+def test_a_restore_leaves_a_week_to_renew_a_code_again(pool, api):
+    managing.update_pool(pool, purge_after_days=1)
+    renewed, other = (ended(pool, days_ago=30, how="expired") for _ in range(2))
+    command("restored")
+
+    with links.days_later(6):
+        assert purging.purge(MAIN) == 0
+    assert api.patch(f"/v1/codes/{renewed}", {"expires_at": None}).status_code == 200
+    with links.days_later(8):
+        assert (purging.purge(MAIN), are_erased(renewed, other)) == (1, [False, True])
+
+
 @pytest.mark.embedded
 def test_a_code_that_is_renewed_while_the_purge_waits_for_it_lives(pool, api, monkeypatch):
     managing.update_pool(pool, purge_after_days=1)
