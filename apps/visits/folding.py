@@ -43,7 +43,7 @@ Totals = dict[tuple[str, int, str], list[int]]
 # Visitors' hashes, by day and subject.
 Seen = defaultdict[int, defaultdict[str, list[str]]]
 
-# Each gives the subjects whose visits may still arrive with tags and rules that were erased.
+# Each gives the subjects that were erased, and whose last visits may still arrive.
 just_erased: set[Callable[[Table], Iterable[str]]] = set()
 
 
@@ -131,8 +131,8 @@ def _claim(table: Table, ids: list[str]) -> None:
 def _merge(notes: Notes, batch: Batch, erased: set[str]) -> None:
     at, hour = batch.at, hour_of(batch.at)
     for note, count in read_counts(batch.counts):
-        if erased and note[0][0] in erased:
-            note = (note[0][:2], note[1], tuple(v for v in note[2] if not v.startswith("rule:")))
+        if erased and note[0][0] in erased:  # it counts for its pool alone
+            note = (note[0][1:2], note[1], tuple(v for v in note[2] if not v.startswith("rule:")))
         total = notes.setdefault((hour, note), [0, at, at])
         total[0] += count
         total[2] = at

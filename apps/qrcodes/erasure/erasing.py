@@ -49,13 +49,14 @@ def erase_locked(table: Table, codes: Sequence[Code], actor: str) -> None:
     """In a transaction that took the folding lock, and then those of the codes."""
     if not (codes := [code for code in codes if not code.erased_at]):
         return
-    ids, now = [code.pk for code in codes], clock.now()
+    ids = [code.pk for code in codes]
     pools = Pool.objects.in_bulk({code.pool_id for code in codes})
     tags, pages = _ever_held(table, codes)
     for code in codes:
         if hasattr(code, "binding"):  # so that the void's event has nothing to take back
             code.binding.external_id, code.binding.tags = None, []
     editing.void_locked(table, [code for code in codes if code.state != State.VOID], actor, {})
+    now = clock.now()
     for model in DELETED:
         model._default_manager.using(table.alias).filter(code_id__in=ids).only("pk").delete()
     history = CodeEvent.objects.using(table.alias).filter(code_id__in=ids)
