@@ -74,13 +74,13 @@ class ServiceAdmin(ScopedAdmin):
                 key, *others = parameters.values()
                 try:
                     obj = self.object_or_404(request, key, role)
+                    found = view(request, obj, *others)
                 except Http404:
                     if "about" not in request.POST:  # which every dialog sends
                         raise
                     text = _("It is gone since you opened the page, so nothing was done.")
                     self.message_user(request, text, "warning")
                     return redirect(self.url("changelist"))
-                found = view(request, obj, *others)
             elif self.has_role(request, role):
                 key, obj, found = None, None, view(request)
             else:

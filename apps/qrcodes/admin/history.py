@@ -27,7 +27,7 @@ from apps.qrcodes.models import (
 )
 
 _SNAPSHOTS = (Action.BIND, Action.REBIND)
-_CODE_LABELS = history.labels_of(Binding)
+_CODE_LABELS = history.labels_of(Binding) | {"track": _("track scans")}
 _LABELS = {
     **history.labels_of(EntryRule, Pool, Generation, PageAlias, Schedule, SuspendedTag),
     "threshold": _("flip by itself at this stock"),

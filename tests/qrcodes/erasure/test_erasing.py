@@ -235,6 +235,7 @@ def test_the_worker_removes_old_copies_and_those_that_came_late(pool, api, clien
     settle()
     assert places_with() == set()
     assert api.get("/v1/pools/default/stats").json()["total"] == 1
+    assert api.get(f"/v1/codes/{scene}/stats").json()["total"] == 0
 
 
 @pytest.mark.embedded
@@ -297,4 +298,17 @@ def test_an_operator_erases_in_the_admin(pool, api, admin_client):
 
     assert ["Erased already." in page for page in pages] == [False, True]
     assert SECRET not in pages[0]
+    assert selectors.get_code(scene).erased_at
+
+
+@pytest.mark.embedded
+@pytest.mark.parametrize("dialog", ["rebind", "rules", "copy"])
+def test_a_form_that_was_open_during_the_erase_says_so(pool, api, admin_client, dialog):
+    scene = bind(api, **CONTENT)
+    erase(api, scene)
+
+    path = reverse(f"admin:qrcodes_code_{dialog}", args=[scene])
+    page = admin_client.post(path, {"about": "", "page": "pages/a/a"}, follow=True)
+
+    assert "It is gone since you opened the page" in page.text
     assert selectors.get_code(scene).erased_at
