@@ -81,8 +81,7 @@ def examine(*, is_offline: bool = False) -> Iterator[Check]:
     )
     yield run("redis", "Redis", _redis, can=bool(settings.REDIS_URL))
     yield run("storage", _("Storage"), _storage)
-    if settings.BACKUP_HOURS:
-        yield run("backups", _("Backups"), _backups, can=is_up)
+    yield run("backups", _("Backups"), _backups, can=is_up and bool(settings.BACKUP_HOURS))
     yield run("workers", _("Workers and beat"), lambda: Processes.read().findings(), can=is_up)
     can_call = is_up and not is_offline and not disk.is_full()  # a call is written down first
     refused: set[int] = set()

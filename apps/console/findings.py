@@ -81,10 +81,10 @@ KINDS = {
         ),
     ),
     "backup_overdue": Kind(
-        _("The backup that is due every %(hours)s hours has not been made"),
+        _("The backup that is due every %(hours)s h has not been made"),
         _(
-            "Check that a worker runs, that the storage works, and that the data folder has room "
-            "for a backup twice over. Meanwhile, run “scenebroker backup”."
+            "Check that a worker runs, that the storage or BACKUP_FOLDER works, and that the data "
+            "folder has room for a backup twice over. Meanwhile, run “scenebroker backup FILE”."
         ),
     ),
     "no_backup_yet": Kind(

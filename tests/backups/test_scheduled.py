@@ -106,13 +106,15 @@ def test_backups_that_fail_raise_an_alert_once_the_newest_is_too_old():
     assert findings() == {}
 
 
-def test_the_doctor_finds_backups_well_only_once_there_is_one():
+def test_the_doctor_finds_backups_well_only_once_there_is_one(settings):
     def status():
         return next(c.status for c in doctor.examine(is_offline=True) if c.name == "backups")
 
     assert status() == "warning"
     after(0)
     assert status() == "ok"
+    settings.BACKUP_HOURS = 0
+    assert status() == "skipped"
 
 
 def test_one_that_does_not_read_back_is_not_counted_or_left_behind():
