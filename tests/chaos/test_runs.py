@@ -1,4 +1,6 @@
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -10,10 +12,17 @@ from benchmarks.chaos.report import report
 SEED = 1
 
 
+@pytest.fixture
+def folder():
+    """On a disk. In /dev/shm MariaDB maps its log, and a kill loses not even a lazy commit."""
+    with TemporaryDirectory(prefix="scenebroker-", dir="/var/tmp") as name:
+        yield Path(name)
+
+
 @pytest.mark.production
 @pytest.mark.extended
-def test_a_short_run_keeps_every_promise(tmp_path):
-    history = running.run(tmp_path, seed=SEED)
+def test_a_short_run_keeps_every_promise(folder):
+    history = running.run(folder, seed=SEED)
     print(report(history))
     assert checks.violations(history) == {}
     # A run in which nothing was done, or nothing went wrong, would pass too.
@@ -31,13 +40,13 @@ def test_each_check_has_a_planted_bug():
 @pytest.mark.slow
 @pytest.mark.production
 @pytest.mark.parametrize("bug", BUGS)
-def test_a_planted_bug_is_caught(tmp_path, bug):
-    history = running.run(tmp_path, seed=SEED, planted=[bug], rounds=running.rounds_to_show([bug]))
+def test_a_planted_bug_is_caught(folder, bug):
+    history = running.run(folder, seed=SEED, planted=[bug], rounds=running.rounds_to_show([bug]))
     assert BUGS[bug].caught_by in checks.violations(history)
 
 
 @pytest.mark.slow
 @pytest.mark.production
-def test_the_same_rounds_pass_without_a_bug(tmp_path):
-    history = running.run(tmp_path, seed=SEED, rounds=running.rounds_to_show(BUGS))
+def test_the_same_rounds_pass_without_a_bug(folder):
+    history = running.run(folder, seed=SEED, rounds=running.rounds_to_show(BUGS))
     assert checks.violations(history) == {}
