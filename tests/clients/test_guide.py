@@ -58,7 +58,9 @@ def test_the_guide_leads_from_nothing_to_a_scanned_code(tmp_path):
         assert "page='pages/router/router'" in printed
 
         image = (home / "scenebroker/code.jpg").read_bytes()
-        phone = running.enter_context(Phone(url, follow_the_guide(tmp_path / "app", clone, url)))
+        project = follow_the_guide(tmp_path / "app", clone, url)
+        appid = re.search(r"--appid (\w+)", set_up)[1]
+        phone = running.enter_context(Phone(url, project, appid=appid))
         screen = phone.scan(image)
         assert (screen.stack, screen.data) == ([TARGET], {"id": 42})
         terminal(stock, bind, rebind)
