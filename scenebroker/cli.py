@@ -64,7 +64,5 @@ def _load_django() -> None:
     """What is imported lives for ever, so looking for garbage in it only slows the start."""
     gc.disable()
     django.setup()
-    gc.freeze()
-    # Above what a batch of rows or a second's visits allocate, or each would be walked many times.
-    gc.set_threshold(20_000)
+    processes.calm_the_collector()
     gc.enable()

@@ -1,5 +1,6 @@
 """Running scenebroker's parts as child processes."""
 
+import gc
 import logging
 import os
 import signal
@@ -101,3 +102,9 @@ def _stop(children: Sequence[subprocess.Popen[bytes]]) -> None:
         except subprocess.TimeoutExpired:
             child.kill()
             child.wait()
+
+
+def calm_the_collector() -> None:
+    """Call once all is loaded. That lives for ever, and need not be walked again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)  # nor a batch of rows or a second's visits, several times over

@@ -1,6 +1,5 @@
 """granian, as scenebroker runs it."""
 
-import gc
 import os
 import socket
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
-from scenebroker.processes import end_with_parent
+from scenebroker.processes import calm_the_collector, end_with_parent
 
 MAX_CONNECTIONS = 8192
 DRAIN_SECONDS = 15
@@ -69,7 +68,7 @@ def _load(make_app: Callable[[], Any]) -> Any:
     end_with_parent()
     _let_threads_finish()
     app = make_app()
-    gc.freeze()  # collections need not walk Django again and again
+    calm_the_collector()
     return app
 
 

@@ -18,13 +18,11 @@ AT_ONCE = 50
 
 def purge(table: Table) -> int:
     """Returns how many links it removed."""
-    if restores.is_recent(table):
-        return 0
     now = clock.now()
     cutoff = now - timedelta(days=settings.LINK_GRACE_DAYS)
     due = Link.objects.using(table.alias).filter(grace_from__lte=cutoff)
-    purged = 0
-    while ids := list(due.values_list("pk", flat=True)[:AT_ONCE]):
+    purged, is_resting = 0, restores.is_recent(table)
+    while not is_resting and (ids := list(due.values_list("pk", flat=True)[:AT_ONCE])):
         purged += _purge_some(table, ids, cutoff)
     sql.delete_oldest(table, LinkEvent.objects.using(table.alias), days=settings.HISTORY_DAYS)
     if table == MAIN:
