@@ -1,11 +1,12 @@
 """What those who listen and wait cost the rest, and how soon they hear."""
 
+import os
 import resource
 import socket
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from datetime import UTC, datetime
 from functools import partial
 from random import random
@@ -49,26 +50,26 @@ def waiting(lab: Lab) -> Iterator[Figure]:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     count = round(SINGLES_A_SECOND * lab.seconds / 2)
-    site = lab.site(codes=WAITERS, stock=WARM_UP + 2 * lab.rounds * count)
-    web = site.web()
-    sample.bind(site, web, WARM_UP, clients=CLIENTS).expect(201)
-    sample.scan_and_count(site, site.scenes)
+    site = lab.site(codes=WAITERS, stock=2 * lab.rounds * (WARM_UP + count))
     grown = []
 
     def megabytes() -> float:
-        return float(sum(each.memory_info().rss for each in with_children(web.pid)) / 1e6)
+        return float(sum(each.memory_info().rss for each in with_children(site.server.pid)) / 1e6)
 
-    def work() -> tuple[Run, Run]:
-        binds = sample.bind(site, web, count, clients=CLIENTS).expect(201)
-        return binds, sample.scan(web, site.scenes, seconds=lab.seconds / 2)
-
-    def work_beside_waiters() -> tuple[Run, Run]:
+    def work(company: Callable[[Site], AbstractContextManager[Any]]) -> tuple[Run, Run]:
+        """In a new process: a waiter keeps its place for all its time, though its client left."""
+        web = site.web()
+        sample.bind(site, web, WARM_UP, clients=CLIENTS).expect(201)
+        sample.scan(web, site.scenes)
         before = megabytes()
-        with _waiters(site):
+        with company(site):
             grown.append(megabytes() - before)
-            return work()
+            binds = sample.bind(site, web, count, clients=CLIENTS).expect(201)
+            scans = sample.scan(web, site.scenes, seconds=lab.seconds / 2)
+        site.kill(web)
+        return binds, scans
 
-    turns = lab.take_turns(alone=work, busy=work_beside_waiters)
+    turns = lab.take_turns(alone=partial(work, nullcontext), busy=partial(work, _waiters))
     for index, name in enumerate(("Binds", "Scans")):
         busy, alone = (Runs(pair[index] for pair in turns[key]) for key in ("busy", "alone"))
         yield _share(f"{name} beside {WAITERS:,} waiting requests", busy, alone)
@@ -124,7 +125,8 @@ def _waiters(site: Site) -> Iterator[None]:
             spent = now
             time.sleep(0.5)
         yield
-        check(not answers.poll(0), "a request did not wait")
+        early = [os.read(descriptor, 400) for descriptor, _ in answers.poll(0)]
+        check(not early, f"{len(early)} requests did not wait, such as {early[:1]}")
 
 
 def _share(work: str, busy: Runs, alone: Runs) -> Figure:

@@ -18,6 +18,8 @@ from scenebroker.processes import allow_many_connections
 
 # The usual load is this share of what the node can bind, with scans and statistics to match.
 USUAL_SHARE = 0.3
+# Ten times more is all that this process can offer beside the node.
+MOST_USUAL_BINDS = 150
 SCANS_A_BIND = 2
 BINDS_A_REPORT = 20
 SLOW_CLIENTS = 3000
@@ -31,7 +33,8 @@ def run(lab: Lab) -> Iterator[Figure]:
     web = site.serve("--workers", 1)
     [worker] = psutil.Process(web.pid).children()
     sample.scan(web, site.scenes)
-    usual = USUAL_SHARE * sample.bind(site, web, 2000, clients=16).expect(201).rate
+    most = sample.bind(site, web, 2000, clients=16).expect(201).rate
+    usual = min(USUAL_SHARE * most, MOST_USUAL_BINDS)
 
     def bind() -> bytes:
         return request("/v1/codes", sample.content(secrets.token_hex(8)), site.authorization)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from benchmarks.harness.report import Rounds
 
 SCRIPT = Path(__file__).with_suffix(".lua")
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300  # the burst's baseline alone needs about two minutes
 
 
 class Reply(NamedTuple):
