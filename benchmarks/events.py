@@ -1,7 +1,6 @@
 """What those who listen and wait cost the rest, and how soon they hear."""
 
 import os
-import resource
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from benchmarks.harness import Figure, Lab, Run, Runs, Site, check, request, sam
 from benchmarks.harness.listening import LOOPBACK, Listener
 from benchmarks.harness.site import with_children
 from benchmarks.writes import CLIENTS, SINGLES_A_SECOND, WARM_UP, WORKERS
+from scenebroker.processes import allow_many_connections
 from tests.support.waiting import eventually
 
 WAITERS = 2_000
@@ -47,8 +47,7 @@ def listened(lab: Lab) -> Iterator[Figure]:
 
 
 def waiting(lab: Lab) -> Iterator[Figure]:
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    allow_many_connections()
     count = round(SINGLES_A_SECOND * lab.seconds / 2)
     site = lab.site(codes=WAITERS, stock=2 * lab.rounds * (WARM_UP + count))
     grown = []
