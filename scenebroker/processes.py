@@ -107,4 +107,4 @@ def _stop(children: Sequence[subprocess.Popen[bytes]]) -> None:
 def calm_the_collector() -> None:
     """Call once all is loaded. That lives for ever, and need not be walked again and again."""
     gc.freeze()
-    gc.set_threshold(20_000)  # nor a batch of rows or a second's visits, several times over
+    gc.set_threshold(20_000)  # above a batch of rows or a second's visits, which die young
